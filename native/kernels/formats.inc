@@ -16,7 +16,7 @@ struct WeightBlock {
 // line is from another part of them, because memory serves several streams faster than one.
 struct Prefetcher {
   // Found by measuring. With few tokens, this spreads the fetches over the work on the rows before them.
-  static constexpr int streams = (3 * lanes + 15) / 16;
+  static constexpr int streams = lanes / 4;
 
   size_t part;
   const char* next;
@@ -43,6 +43,11 @@ struct RowReader {
     prefetcher.fetch();
     return loadColumns(data + offset, stride);
   }
+
+  INLINE LongColumns readLong(size_t offset) {
+    prefetcher.fetch();
+    return loadLongColumns(data + offset, stride);
+  }
 };
 
 constexpr int32_t eachByte(uint32_t value) { return value * 0x01010101u; }
@@ -66,10 +71,8 @@ template <bool isSigned>
 struct Q8_0 : Format<block_q8_0, QK8_0, Scaling::whole, 8, isSigned ? 0 : 128> {
   static INLINE void unpack(RowReader& rows, WeightBlock* to) {
     to->scales[0] = lowHalves(rows.read(0).words[0]);
-    UNROLL for (int half = 0; half < 2; half++) {
-      const Columns values = rows.read(offsetof(block_q8_0, qs) + 16 * half);
-      UNROLL for (int i = 0; i < 4; i++) to->bytes[4 * half + i] = values.words[i] ^ eachByte(Q8_0::offset);
-    }
+    const LongColumns values = rows.readLong(offsetof(block_q8_0, qs));
+    UNROLL for (int i = 0; i < 8; i++) to->bytes[i] = values.words[i] ^ eachByte(Q8_0::offset);
   }
 };
 
@@ -108,15 +111,13 @@ struct KWithMinimum : Format<Block, QK_K, Scaling::minimum, bits, 0> {
         to[b].scales[kind] = unit * toFloats(Ints(Bits(b < 4 ? first : last) >> b % 4 * 8 & 255));
       }
     }
-    UNROLL for (int half = 0; half < 2; half++) {
-      Columns high{};
-      if constexpr (bits == 5) high = rows.read(offsetof(Block, qh) + 16 * half);
-      UNROLL for (int b = 0; b < 8; b += 2) {
-        const Columns low = rows.read(offsetof(Block, qs) + 16 * (b + half));
-        UNROLL for (int i = 0; i < 4; i++) {
-          to[b].bytes[4 * half + i] = field(low.words[i], 0, 4) | field(high.words[i], b, 1, 4);
-          to[b + 1].bytes[4 * half + i] = field(low.words[i], 4, 4) | field(high.words[i], b + 1, 1, 4);
-        }
+    LongColumns high{};
+    if constexpr (bits == 5) high = rows.readLong(offsetof(Block, qh));
+    UNROLL for (int b = 0; b < 8; b += 2) {
+      const LongColumns low = rows.readLong(offsetof(Block, qs) + 16 * b);
+      UNROLL for (int i = 0; i < 8; i++) {
+        to[b].bytes[i] = field(low.words[i], 0, 4) | field(high.words[i], b, 1, 4);
+        to[b + 1].bytes[i] = field(low.words[i], 4, 4) | field(high.words[i], b + 1, 1, 4);
       }
     }
   }
@@ -131,15 +132,14 @@ struct Q6_K : Format<block_q6_K, QK_K, Scaling::halves, 6, 32> {
     UNROLL for (int i = 0; i < 16; i++) {
       to[i / 2].scales[i % 2] = unit * toFloats(Ints(Bits(scales.words[i / 4]) << (24 - i % 4 * 8)) >> 24);
     }
-    for (int quarter = 0; quarter < 4; quarter++) {
-      const int first = quarter / 2 * 4, half = quarter % 2;
-      const Columns high = rows.read(offsetof(Stored, qh) + 16 * quarter);
+    for (int first = 0; first < 8; first += 4) {
+      const LongColumns high = rows.readLong(offsetof(Stored, qh) + 8 * first);
       UNROLL for (int b = 0; b < 2; b++) {
-        const Columns low = rows.read(offsetof(Stored, ql) + 16 * (first + 2 * b + half));
-        UNROLL for (int i = 0; i < 8; i++) {
-          const int nibble = i / 4, block = b + 2 * nibble;
-          to[first + block].bytes[4 * half + i % 4] =
-              field(low.words[i % 4], 4 * nibble, 4) | field(high.words[i % 4], 2 * block, 2, 4);
+        const LongColumns low = rows.readLong(offsetof(Stored, ql) + 16 * first + 32 * b);
+        UNROLL for (int i = 0; i < 16; i++) {
+          const int nibble = i / 8, block = b + 2 * nibble;
+          to[first + block].bytes[i % 8] =
+              field(low.words[i % 8], 4 * nibble, 4) | field(high.words[i % 8], 2 * block, 2, 4);
         }
       }
     }

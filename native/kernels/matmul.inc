@@ -14,6 +14,7 @@ constexpr int panelVectors = 2;
 constexpr int panelBlocks = 256 / lanes;  // A panel takes 20 kB, which leaves room in a 32 kB cache.
 constexpr int panelRows = panelVectors * lanes;
 static_assert(rowMultiple % panelRows == 0);
+constexpr int cachedTokens = 32;  // The input of this many tokens stays in the L2 cache.
 
 using Panel = WeightBlock[panelVectors][panelBlocks];
 
@@ -70,7 +71,7 @@ NOINLINE void multiplyTile(const Panel& panel, int blocks, const ActivationBlock
   }
   for (int b = 0; b < blocks; b++, input += tileTokens) {
     prefetcher.fetch();
-    if constexpr (tokens == tileTokens) {
+    if (tokens == tileTokens && output.end - output.slots > cachedTokens) {
       // A large batch outgrows the L2 cache, and the CPU's own prefetcher loses track at the jump between tiles.
       const char* nextTile = reinterpret_cast<const char*>(input + width * tileTokens);
       UNROLL for (size_t i = 0; i < tileTokens * sizeof *input; i += 64) prefetchToL2(nextTile + i);

@@ -9,6 +9,16 @@ struct Columns {
   Ints words[4];
 };
 
+// The same for 32 bytes.
+struct LongColumns {
+  Ints words[8];
+};
+
+INLINE LongColumns joined(const Columns& first, const Columns& second) {
+  const Ints *a = first.words, *b = second.words;
+  return {{a[0], a[1], a[2], a[3], b[0], b[1], b[2], b[3]}};
+}
+
 template <typename T>
 INLINE T load(const void* from) {
   T value;

@@ -57,6 +57,10 @@ INLINE Columns loadColumns(const char* from, size_t stride) {
   return {{lowPairs(low01, low23), highPairs(low01, low23), lowPairs(high01, high23), highPairs(high01, high23)}};
 }
 
+INLINE LongColumns loadLongColumns(const char* from, size_t stride) {
+  return joined(loadColumns(from, stride), loadColumns(from + 16, stride));
+}
+
 #include "../maths.inc"
 #include "../formats.inc"
 #include "../activations.inc"

@@ -71,6 +71,10 @@ INLINE Columns loadColumns(const char* from, size_t stride) {
            Ints(_mm256_unpacklo_epi64(high01, high23)), Ints(_mm256_unpackhi_epi64(high01, high23))}};
 }
 
+INLINE LongColumns loadLongColumns(const char* from, size_t stride) {
+  return joined(loadColumns(from, stride), loadColumns(from + 16, stride));
+}
+
 #include "../maths.inc"
 #include "../formats.inc"
 #include "../activations.inc"

@@ -40,6 +40,14 @@ INLINE Ints signBytes(Ints x, Ints signs) {
   return Ints(_mm512_mask_sub_epi8(__m512i(x), _mm512_movepi8_mask(__m512i(signs)), __m512i{}, __m512i(x)));
 }
 
+// Transposes the words of four vectors, in each quarter apart.
+INLINE Columns transposeQuarters(const __m512i* rows) {
+  const __m512i low01 = _mm512_unpacklo_epi32(rows[0], rows[1]), high01 = _mm512_unpackhi_epi32(rows[0], rows[1]);
+  const __m512i low23 = _mm512_unpacklo_epi32(rows[2], rows[3]), high23 = _mm512_unpackhi_epi32(rows[2], rows[3]);
+  return {{Ints(_mm512_unpacklo_epi64(low01, low23)), Ints(_mm512_unpackhi_epi64(low01, low23)),
+           Ints(_mm512_unpacklo_epi64(high01, high23)), Ints(_mm512_unpackhi_epi64(high01, high23))}};
+}
+
 INLINE Columns loadColumns(const char* from, size_t stride) {
   __m512i rows[4];
   UNROLL for (int i = 0; i < 4; i++) {
@@ -49,10 +57,27 @@ INLINE Columns loadColumns(const char* from, size_t stride) {
     rows[i] = _mm512_inserti32x4(rows[i], load<__m128i>(row + 8 * stride), 2);
     rows[i] = _mm512_inserti32x4(rows[i], load<__m128i>(row + 12 * stride), 3);
   }
-  const __m512i low01 = _mm512_unpacklo_epi32(rows[0], rows[1]), high01 = _mm512_unpackhi_epi32(rows[0], rows[1]);
-  const __m512i low23 = _mm512_unpacklo_epi32(rows[2], rows[3]), high23 = _mm512_unpackhi_epi32(rows[2], rows[3]);
-  return {{Ints(_mm512_unpacklo_epi64(low01, low23)), Ints(_mm512_unpackhi_epi64(low01, low23)),
-           Ints(_mm512_unpacklo_epi64(high01, high23)), Ints(_mm512_unpackhi_epi64(high01, high23))}};
+  return transposeQuarters(rows);
+}
+
+// This takes half the loads of two calls of loadColumns, and loads are what a small batch waits for.
+INLINE LongColumns loadLongColumns(const char* from, size_t stride) {
+  Columns halves[2];
+  UNROLL for (int half = 0; half < 2; half++) {
+    __m512i rows[4];
+    UNROLL for (int i = 0; i < 4; i++) {
+      const char* row = from + (8 * half + i) * stride;
+      rows[i] = _mm512_inserti32x8(_mm512_castsi256_si512(load<__m256i>(row)), load<__m256i>(row + 4 * stride), 1);
+    }
+    halves[half] = transposeQuarters(rows);
+  }
+  LongColumns columns;
+  UNROLL for (int i = 0; i < 4; i++) {
+    const __m512i first = __m512i(halves[0].words[i]), second = __m512i(halves[1].words[i]);
+    columns.words[i] = Ints(_mm512_shuffle_i32x4(first, second, 0x88));
+    columns.words[4 + i] = Ints(_mm512_shuffle_i32x4(first, second, 0xdd));
+  }
+  return columns;
 }
 
 #include "../maths.inc"

@@ -51,6 +51,15 @@ struct VnniBytes {
   }
 };
 
+// The compiler sees this addition, so it can leave it out where a sum starts from zero.
+INLINE Ints addShortPairs(Ints sum, Ints shorts) {
+  Ints pairs;
+  asm("vpmaddwd %2, %1, %0" : "=v"(pairs) : "v"(shorts), "v"(splat(0x00010001)));
+  sum += pairs;
+  asm("" : "+v"(sum));
+  return sum;
+}
+
 // Without VNNI, products come as 16-bit sums of two. Up to `run` of those are added in 16 bits before they are widened.
 template <int run>
 struct MaddBytes {
@@ -72,7 +81,7 @@ struct MaddBytes {
                                         : multiplyBytePairs(bytes, values);
             if (i == start) shorts[t][v] = pairs;
             if (i > start) asm("vpaddw %1, %0, %0" : "+v"(shorts[t][v]) : "v"(pairs));
-            if (i == start + run - 1) MaddShorts::add(dots[t][v], shorts[t][v], splat(0x00010001));
+            if (i == start + run - 1) dots[t][v] = addShortPairs(dots[t][v], shorts[t][v]);
           }
         }
       }
