@@ -17,6 +17,8 @@ export default defineConfig({
   test: {
     // Tests run each model on one thread: llama.cpp's threads spin while they wait, and collapse on a busy machine.
     maxWorkers: 2,
+    // With Node's small default, the tests spend a sixth of their time collecting short-lived objects.
+    execArgv: ["--max-semi-space-size=64"],
     testTimeout: 120_000,
     hookTimeout: 600_000,
     setupFiles: "test/support/clean-up.ts",

@@ -7,14 +7,21 @@ import { type Criteria, criteriaFromValue, type Criterion } from "./criteria-val
 
 export type { Criteria, Criterion };
 
+/** Every call needs the built-in sets, and they never change, so each is read once. */
+const builtInSets = new Map<string, Criteria>();
+
 export async function resolveCriteria(input?: unknown): Promise<Criteria> {
   if (input === undefined) return builtInCriteria("general");
-  return typeof input === "string" ? readCriteria(locate(input)) : criteriaFromValue(input);
+  if (typeof input !== "string") return criteriaFromValue(input);
+  const path = ownPath(input);
+  return path === undefined ? builtInCriteria(input) : readCriteria(path);
 }
 
-/** Reads a built-in set, even if the user has a file of the same name. */
-export function builtInCriteria(name: string): Promise<Criteria> {
-  return readCriteria(builtInPath(name));
+/** Gives a built-in set, even if the user has a file of the same name. */
+export async function builtInCriteria(name: string): Promise<Criteria> {
+  const set = builtInSets.get(name) ?? (await readCriteria(packagePath("criteria", `${name}.md`)));
+  builtInSets.set(name, set);
+  return structuredClone(set);
 }
 
 /** Whether these ask only what built-in sets ask, however they were given. */
@@ -55,23 +62,18 @@ async function readCriteria(path: string): Promise<Criteria> {
   return criteriaFromMarkdown(await readText(path), path);
 }
 
-/** A user's file wins over a built-in set of the same name, so that adding a set breaks nobody's command. */
-function locate(nameOrPath: string): string {
+/** Gives undefined for a built-in set. A user's file of the same name wins, so that adding a set breaks nobody's command. */
+function ownPath(nameOrPath: string): string | undefined {
   if (nameOrPath.trim() === "") throw invalid("criteria", "a name or a path", nameOrPath);
   const names = builtInNames();
   if (basename(nameOrPath) !== nameOrPath) return nameOrPath;
 
   const places = [join("criteria", `${nameOrPath}.md`), nameOrPath, join("criteria", nameOrPath)];
   const path = places.find(isFile);
-  if (path !== undefined) return path;
-  if (names.includes(nameOrPath)) return builtInPath(nameOrPath);
+  if (path !== undefined || names.includes(nameOrPath)) return path;
   const fix = `The built-in names are ${names.join(", ")}.`;
   const { diagnostic } = invalid("criteria", "a built-in name, a name in ./criteria/ or a file", nameOrPath, fix);
   throw new InputError("UNREADABLE_FILE", diagnostic);
-}
-
-function builtInPath(name: string): string {
-  return packagePath("criteria", `${name}.md`);
 }
 
 function isFile(path: string): boolean {

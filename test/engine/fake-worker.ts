@@ -90,7 +90,9 @@ export class FakeWorker {
 
   private checkBudgets() {
     const { sequences, swapCells, stateCells } = this.limits;
-    assert(new Set([...this.sequences.values()].flat()).size <= this.sizes.at(-1));
+    const cells = new Set();
+    for (const tokens of this.sequences.values()) for (const token of tokens) cells.add(token);
+    assert(cells.size <= this.sizes.at(-1));
     assert([...this.sequences.keys()].every((id) => id >= 0 && id < sequences));
     assert([...this.saved.values()].reduce((sum, tokens) => sum + tokens.length + stateCells, 0) <= swapCells);
   }

@@ -14,12 +14,15 @@ export function bootstrap(groupCount: number, statistic: (draws: Float64Array) =
   const random = seededRandom(groupCount);
   const draws = new Float64Array(groupCount).fill(1);
   const value = statistic(draws);
-  const samples = Float64Array.from({ length: RESAMPLES }, () => {
+  const samples = new Float64Array(RESAMPLES);
+  let defined = 0;
+  for (let resample = 0; resample < RESAMPLES; resample++) {
     draws.fill(0);
     for (let left = groupCount; left > 0; left--) (draws[Math.floor(random() * groupCount)] as number)++;
-    return statistic(draws);
-  });
-  const sorted = samples.filter((sample) => !Number.isNaN(sample)).sort();
+    const sample = statistic(draws);
+    if (!Number.isNaN(sample)) samples[defined++] = sample;
+  }
+  const sorted = samples.subarray(0, defined).sort();
   const tail = Math.floor(TAIL * sorted.length);
   return { value, low: sorted[tail] ?? value, high: sorted.at(-1 - tail) ?? value };
 }
