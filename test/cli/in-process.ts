@@ -6,7 +6,7 @@ import type { Backend } from "../../src/core/backend.js";
 import * as open from "../../src/verifier/open.js";
 
 interface Options {
-  cwd: string;
+  cwd?: string;
   env?: Record<string, string>;
   input?: string | Uint8Array | Readable;
   /** Stands in for the model that the flags name. */
@@ -14,7 +14,8 @@ interface Options {
   onOutput?: (text: string) => void;
 }
 
-export async function lavInProcess(args: string[], { cwd, env = {}, input = "", backend, onOutput }: Options) {
+export async function lavInProcess(args: string[], options: Options = {}) {
+  const { cwd = ".", env = {}, input = "", backend, onOutput } = options;
   const printed = { stdout: "", stderr: "" };
   const capture = (name: keyof typeof printed) =>
     vi.spyOn(process[name], "write").mockImplementation((text, done) => {
@@ -30,6 +31,7 @@ export async function lavInProcess(args: string[], { cwd, env = {}, input = "", 
     vi.spyOn(process, "stdin", "get").mockReturnValue(stdin as never),
   ];
   const before = process.cwd();
+  const envBefore = Object.keys(env).map((name) => [name, process.env[name]]);
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   if (backend) spies.push(vi.spyOn(open, "openBackend").mockResolvedValue(backend));
   process.chdir(cwd);
@@ -39,7 +41,7 @@ export async function lavInProcess(args: string[], { cwd, env = {}, input = "", 
   } finally {
     process.chdir(before);
     process.exitCode = undefined;
-    vi.unstubAllEnvs();
+    for (const [name, value] of envBefore) vi.stubEnv(name, value);
     for (const spy of spies) spy.mockRestore();
   }
 }

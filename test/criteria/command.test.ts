@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
 import { resolveCriteria } from "../../src/prompt/criteria.js";
-import { lav } from "../support/cli.js";
+import { lavInProcess } from "../cli/in-process.js";
 import { scratchFolder } from "../support/scratch.js";
 
 const MINE = "\ufeff## Ground Truth Note\r\nA note.\r\n## Criteria\r\n### Style\r\nIs it \x1b[31mtidy?\r\n";
 
 test("the built-in sets are listed from any folder", async () => {
-  const { sets } = JSON.parse((await lav(["criteria", "--json"], { cwd: scratchFolder() })).stdout);
+  const { sets } = JSON.parse((await lavInProcess(["criteria", "--json"], { cwd: scratchFolder() })).stdout);
   expect(Object.fromEntries(sets.map(({ name, criteria }) => [name, criteria.map(({ id }) => id)]))).toEqual({
     code: ["correctness"],
     general: ["correctness"],
@@ -19,6 +19,11 @@ test("the built-in sets are listed from any folder", async () => {
     swe_bench: ["root_cause", "code_review", "verification"],
     terminal_bench: ["specification", "output_match", "error_signals"],
   });
+});
+
+test("changing a built-in set that was read does not change the next reading", async () => {
+  (await resolveCriteria("general")).criteria.pop();
+  expect((await resolveCriteria("general")).criteria).toHaveLength(1);
 });
 
 test("the default is general", async () => {
@@ -38,18 +43,19 @@ test.each(["medagentbench", "robot", "swe_bench", "terminal_bench", "criteria/TE
 test.each(["mine", "mine.md", "criteria/mine.md", "here.md"])("%s is found, and shown without escapes", async (set) => {
   const cwd = scratchFolder({ "criteria/mine.md": MINE, "here.md": MINE });
   const stdout = "Ground Truth Note\nA note.\n\nStyle {#style weight=1}\nIs it tidy?\n";
-  expect(await lav(["criteria", set], { cwd })).toEqual({ code: 0, stdout, stderr: "" });
+  expect(await lavInProcess(["criteria", set], { cwd })).toEqual({ code: 0, stdout, stderr: "" });
 });
 
 test("a user's file wins over the built-in set of its name, which is still listed", async () => {
   const cwd = scratchFolder({ "criteria/general.md": MINE });
-  const shown = async (...set: string[]) => JSON.parse((await lav(["criteria", ...set, "--json"], { cwd })).stdout);
+  const shown = async (...set: string[]) =>
+    JSON.parse((await lavInProcess(["criteria", ...set, "--json"], { cwd })).stdout);
   expect((await shown("general")).criteria).toMatchObject([{ id: "style" }]);
   expect((await shown()).sets[1]).toMatchObject({ name: "general", criteria: [{ id: "correctness" }] });
 });
 
 test("what --json prints is a criteria file", async () => {
-  const { stdout } = await lav(["criteria", "criteria/TEMPLATE.md", "--json"]);
+  const { stdout } = await lavInProcess(["criteria", "criteria/TEMPLATE.md", "--json"]);
   const folder = scratchFolder({ "saved.json": stdout });
   expect(await resolveCriteria(`${folder}/saved.json`)).toStrictEqual(await resolveCriteria("criteria/TEMPLATE.md"));
 });
@@ -60,5 +66,9 @@ test.each([
   ["empty.md", /^error: empty\.md: expected "### Name" headings/],
 ])("%s is bad input", async (set, cause) => {
   const cwd = scratchFolder({ "empty.md": "" });
-  expect(await lav(["criteria", set], { cwd })).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(cause) });
+  expect(await lavInProcess(["criteria", set], { cwd })).toEqual({
+    code: 2,
+    stdout: "",
+    stderr: expect.stringMatching(cause),
+  });
 });

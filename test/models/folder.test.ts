@@ -7,7 +7,7 @@ import { importModel } from "../../src/models/import.js";
 import { install, removeModel } from "../../src/models/install.js";
 import { listModels } from "../../src/models/list.js";
 import { resolveModel, useModel } from "../../src/models/resolve.js";
-import { lav } from "../support/cli.js";
+import { lavInProcess } from "../cli/in-process.js";
 import { scratchFolder } from "../support/scratch.js";
 import { emptyHome, modelBytes } from "./fixtures.js";
 
@@ -91,15 +91,15 @@ test("a folder of a newer format is refused, and left as it is", async () => {
 
 test("the commands import, list, choose and remove", async () => {
   const path = await ownFile("judge.gguf");
-  expect(await lav(["models", "import", path, "--name", "Mine"])).toEqual({
+  expect(await lavInProcess(["models", "import", path, "--name", "Mine"])).toEqual({
     code: 0,
     stdout: `mine is ready: ${path}\n`,
     stderr: "mine is now the default model. Change it with `lav models use`.\n",
   });
-  expect((await lav(["models"])).stdout).toMatch(/^mine +default +From .*judge\.gguf$/m);
-  expect((await lav(["models", "use", path])).stdout).toBe(`The default model is ${path}.\n`);
-  expect((await lav(["models", "remove", "mine"])).stdout).toBe("Removed mine.\n");
-  const { models } = JSON.parse((await lav(["models", "list", "--json"])).stdout);
+  expect((await lavInProcess(["models"])).stdout).toMatch(/^mine +default +From .*judge\.gguf$/m);
+  expect((await lavInProcess(["models", "use", path])).stdout).toBe(`The default model is ${path}.\n`);
+  expect((await lavInProcess(["models", "remove", "mine"])).stdout).toBe("Removed mine.\n");
+  const { models } = JSON.parse((await lavInProcess(["models", "list", "--json"])).stdout);
   expect(models.filter((model) => model.installed || model.default).map(({ name }) => name)).toEqual([path]);
 });
 
@@ -109,7 +109,7 @@ test.each([
   [["pull", "qwen3.5-4b", "--quant", "Q8_0"], 2, "lav models pull hf:unsloth/Qwen3.5-4B-GGUF:Q8_0"],
   [["pull", "smollm2-135m"], 1, "offline mode forbids it"],
 ])("with LAV_OFFLINE, lav models %j exits %i", async (args, code, message) => {
-  expect(await lav(["models", ...args], { env: { LAV_OFFLINE: "1" } })).toEqual({
+  expect(await lavInProcess(["models", ...args], { env: { LAV_OFFLINE: "1" } })).toEqual({
     code,
     stdout: "",
     stderr: expect.stringContaining(message),

@@ -1,13 +1,13 @@
 import { existsSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { lav } from "../support/cli.js";
+import { lavInProcess } from "../cli/in-process.js";
 import { scratchFolder } from "../support/scratch.js";
 import { answerTo, queries } from "./stand-in.js";
 import { askStore, storeOf } from "./stores.js";
 
 async function json(args: string[], env?: Record<string, string>) {
-  const { code, stdout, stderr } = await lav(["store", ...args, "--json"], { env });
+  const { code, stdout, stderr } = await lavInProcess(["store", ...args, "--json"], { env });
   expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
   return JSON.parse(stdout);
 }
@@ -28,7 +28,7 @@ test("merge adds what is lacking", async () => {
     alreadyPresent: 10 + 2 + 1203,
     damaged: 0,
   });
-  expect((await lav(["store", "stats", "--store", folder])).stdout).toContain(`1,203 entries in ${folder} (`);
+  expect((await lavInProcess(["store", "stats", "--store", folder])).stdout).toContain(`1,203 entries in ${folder} (`);
   expect(await askStore(folder, queries(1203))).toMatchObject({ answers: queries(1203).map(answerTo), rounds: [] });
 });
 
@@ -47,5 +47,9 @@ test.each([
   [["stats", "--store", "broken"], 1, "broken: The score store seems damaged"],
 ])("lav store %j fails", async (args, code, cause) => {
   const cwd = scratchFolder({ file: "mine", "broken/scores.mdb": "garbage" });
-  expect(await lav(["store", ...args], { cwd })).toEqual({ code, stdout: "", stderr: expect.stringContaining(cause) });
+  expect(await lavInProcess(["store", ...args], { cwd })).toEqual({
+    code,
+    stdout: "",
+    stderr: expect.stringContaining(cause),
+  });
 });
