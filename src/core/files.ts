@@ -5,6 +5,8 @@ import { unreadable } from "./errors.js";
 import { parseJson, parseStrictJson } from "./json.js";
 import { LIMITS, tooLarge } from "./limits.js";
 
+const LARGE_CHUNK = 2 ** 20;
+
 const LINE_FEED = 0x0a;
 
 /** What messages call a path. */
@@ -33,7 +35,9 @@ export async function readBytes(path: string, name = nameOf(path)): Promise<Buff
   const size = path === "-" ? 0 : (await statOf(path, name)).size;
   if (size > LIMITS.fileBytes) throw tooLarge({ source: name }, LIMITS.fileBytes, "bytes", size);
   try {
-    const stream = path === "-" ? process.stdin : createReadStream(path, { highWaterMark: 2 ** 20 });
+    // Each read allocates a whole chunk, so only a large file gets large ones.
+    const highWaterMark = size > LARGE_CHUNK ? LARGE_CHUNK : undefined;
+    const stream = path === "-" ? process.stdin : createReadStream(path, { highWaterMark });
     return await collect(stream, name, LIMITS.fileBytes);
   } catch (error) {
     throw unreadable(name, error);
