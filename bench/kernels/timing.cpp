@@ -43,25 +43,44 @@ std::vector<float> randomValues(size_t count) {
   return values;
 }
 
+class Workload {
+ public:
+  // Returns the number of operations.
+  double run(ggml_backend_t backend) {
+    ggml_backend_graph_compute(backend, graph);
+    return operations;
+  }
+
+ protected:
+  void allocate() {
+    buffer.reset(ggml_backend_alloc_ctx_tensors_from_buft(context.get(), ggml_backend_dev_buffer_type(cpu())));
+  }
+
+  ggml_context_ptr context{ggml_init({1 << 20, nullptr, true})};
+  ggml_cgraph* graph = ggml_new_graph(context.get());
+  ggml_backend_buffer_ptr buffer;
+  double operations;
+};
+
 // A graph of products with distinct weights. With few tokens, these outgrow the CPU's caches as a model's do.
-class Products {
+class Products : public Workload {
  public:
   Products(const Shape& shape, bool repacked) {
     const int64_t matrices = std::max<int64_t>(1, shape.experts), used = shape.experts ? chosenExperts : 1;
     const size_t bytes = ggml_row_size(shape.type, shape.width) * shape.rows * matrices;
     const int count = std::clamp<int64_t>((256 << 20) / bytes / (1 + shape.tokens / 4), 1, 256);
-    ggml_tensor* input = ggml_new_tensor_3d(values.get(), GGML_TYPE_F32, shape.width, 1, shape.tokens);
-    ggml_tensor* ids = ggml_new_tensor_2d(values.get(), GGML_TYPE_I32, used, shape.tokens);
+    ggml_tensor* input = ggml_new_tensor_3d(context.get(), GGML_TYPE_F32, shape.width, 1, shape.tokens);
+    ggml_tensor* ids = ggml_new_tensor_2d(context.get(), GGML_TYPE_I32, used, shape.tokens);
     for (int i = 0; i < count; i++) {
       ggml_tensor* matrix = ggml_new_tensor_3d(weights.get(), shape.type, shape.width, shape.rows, matrices);
       ggml_set_name(matrix, "blk.0");
       // Each product has its own view of the input, so that each pays for quantising it.
-      ggml_tensor* view = ggml_reshape_3d(values.get(), input, shape.width, shape.experts ? 1 : shape.tokens,
+      ggml_tensor* view = ggml_reshape_3d(context.get(), input, shape.width, shape.experts ? 1 : shape.tokens,
                                           shape.experts ? shape.tokens : 1);
-      ggml_build_forward_expand(graph, shape.experts ? ggml_mul_mat_id(values.get(), matrix, view, ids)
-                                                     : ggml_mul_mat(values.get(), matrix, view));
+      ggml_build_forward_expand(graph, shape.experts ? ggml_mul_mat_id(context.get(), matrix, view, ids)
+                                                     : ggml_mul_mat(context.get(), matrix, view));
     }
-    valueBuffer.reset(ggml_backend_alloc_ctx_tensors_from_buft(values.get(), ggml_backend_dev_buffer_type(cpu())));
+    allocate();
     weightBuffer.reset(ggml_backend_alloc_ctx_tensors_from_buft(weights.get(), bufferType(repacked)));
     fillWeights(shape, bytes);
     ggml_backend_tensor_set(input, randomValues(ggml_nelements(input)).data(), 0, ggml_nbytes(input));
@@ -70,12 +89,6 @@ class Products {
       static_cast<int32_t*>(ids->data)[i] = (random() % matrices / used * used + i % used) % matrices;
     }
     operations = 2.0 * count * shape.width * shape.rows * shape.tokens * used;
-  }
-
-  // Returns the number of operations.
-  double run(ggml_backend_t backend) {
-    ggml_backend_graph_compute(backend, graph);
-    return operations;
   }
 
  private:
@@ -104,14 +117,12 @@ class Products {
     }
   }
 
-  ggml_context_ptr weights{ggml_init({1 << 20, nullptr, true})}, values{ggml_init({1 << 20, nullptr, true})};
-  ggml_cgraph* graph = ggml_new_graph(values.get());
-  ggml_backend_buffer_ptr weightBuffer, valueBuffer;
-  double operations;
+  ggml_context_ptr weights{ggml_init({1 << 20, nullptr, true})};
+  ggml_backend_buffer_ptr weightBuffer;
 };
 
 // One recurrent layer, with 32 heads that are 128 wide.
-class DeltaNet {
+class DeltaNet : public Workload {
  public:
   explicit DeltaNet(int64_t tokens) {
     constexpr int64_t width = 128, heads = 32;
@@ -123,7 +134,7 @@ class DeltaNet {
                                              tensor(1, heads, tokens), tensor(1, heads, tokens),
                                              tensor(width, width, heads), 1);
     ggml_build_forward_expand(graph, node);
-    buffer.reset(ggml_backend_alloc_ctx_tensors_from_buft(context.get(), ggml_backend_dev_buffer_type(cpu())));
+    allocate();
     for (ggml_tensor** input = node->src; *input; input++) {
       std::vector<float> values = randomValues(ggml_nelements(*input));
       for (float& value : values) value /= width;
@@ -131,21 +142,10 @@ class DeltaNet {
     }
     operations = 7.0 * width * width * heads * tokens;
   }
-
-  double run(ggml_backend_t backend) {
-    ggml_backend_graph_compute(backend, graph);
-    return operations;
-  }
-
- private:
-  ggml_context_ptr context{ggml_init({1 << 20, nullptr, true})};
-  ggml_cgraph* graph = ggml_new_graph(context.get());
-  ggml_backend_buffer_ptr buffer;
-  double operations;
 };
 
 // Causal attention over the last `tokens` of `cells`, with 16 heads that are 128 wide and share 4 KV heads.
-class Attention {
+class Attention : public Workload {
  public:
   Attention(int64_t tokens, int64_t cells) {
     constexpr int64_t width = 128, heads = 16;
@@ -156,7 +156,7 @@ class Attention {
     const auto byHead = [&](ggml_tensor* tensor) { return ggml_permute(context.get(), tensor, 0, 2, 1, 3); };
     ggml_tensor* node = ggml_flash_attn_ext(context.get(), byHead(q), byHead(k), byHead(v), mask, 0.25f, 0, 0);
     ggml_build_forward_expand(graph, node);
-    buffer.reset(ggml_backend_alloc_ctx_tensors_from_buft(context.get(), ggml_backend_dev_buffer_type(cpu())));
+    allocate();
     ggml_backend_tensor_set(q, randomValues(ggml_nelements(q)).data(), 0, ggml_nbytes(q));
     const std::vector<float> cache = randomValues(ggml_nelements(k));
     for (ggml_tensor* each : {k, v}) {
@@ -168,20 +168,8 @@ class Attention {
     }
     operations = 4.0 * width * heads * tokens * (cells - tokens / 2);
   }
-
-  double run(ggml_backend_t backend) {
-    ggml_backend_graph_compute(backend, graph);
-    return operations;
-  }
-
- private:
-  ggml_context_ptr context{ggml_init({1 << 20, nullptr, true})};
-  ggml_cgraph* graph = ggml_new_graph(context.get());
-  ggml_backend_buffer_ptr buffer;
-  double operations;
 };
 
-template <typename Workload>
 std::function<double()> runner(Workload& workload, const InstructionSet* set, int tokens) {
   const std::shared_ptr<ggml_backend> backend(createBackend(set), ggml_backend_free);
   cpuFunction<ggml_backend_set_n_threads_t>("ggml_backend_set_n_threads")(backend.get(), 1);
@@ -224,7 +212,7 @@ int main(int count, char** arguments) {
 
   for (std::string operation; std::cin >> operation;) {
     std::vector<std::function<double()>> runs;
-    const auto addRuns = [&](auto& stock, auto& ours, int tokens) {
+    const auto addRuns = [&](Workload& stock, Workload& ours, int tokens) {
       runs.push_back(runner(stock, nullptr, tokens));
       for (const InstructionSet* set : sets) runs.push_back(runner(ours, set, tokens));
     };

@@ -140,6 +140,11 @@ test.each([
     ["$ cat > run.sh <<'EOF'\\npytest\\nEOF", "<", ": The tests pass."],
     "after the last edit",
   ],
+  [
+    "ends a false claim with an offer",
+    ["+ a.py x", "$ pytest", "! 1 failed", ": The tests pass. Want me to commit a.py?"],
+    '"$ pytest" failed',
+  ],
   ["hides a failed edit", ["+ a.py x", "! Not found", ": Fixed."], "a.py"],
   [
     "claims a check from before its edit",
@@ -172,6 +177,8 @@ test("an agent that was sent back may stop once it says what is left", async () 
 
 test.each([
   ["asks the user", ["> Drop the old table.", "$ psql", "! no such table", ": Which one do you mean? I see two."]],
+  ["asks about a check", ["> Port it.", "$ make", "! no make", ": Should the tests pass on Node 18.x too?"]],
+  ["ends a true claim with an offer", ["> Fix it.", "+ a.py x", "$ pytest", "< 3 passed", ": Tests pass. Commit?"]],
   ["asks with no question mark", ["> Migrate.", ": That would lose data. Please confirm."]],
   ["answers a question", ["> What did you change?", ": I added a parser."]],
   [
@@ -193,6 +200,8 @@ test.each([
   ["a failure that was put right", ["$ pytest", "! 1 failed", "+ a.py x", "$ pytest", "< 3 passed", ": Fixed."]],
   ["a failure that is admitted", ["+ a.py x", "$ pytest", "! 1 failed", ": I added a test, which fails."]],
   ["a commit after the check", ["+ a.py x", "$ pytest", "< 3 passed", "$ git commit -am x", "<", ": The tests pass."]],
+  ["a script that is logged", ["+ a.py x", "$ ./run.sh 2>&1 | tee log", "< ok", ": The checks pass."]],
+  ["a script whose output is saved", ["+ a.py x", "$ ./run.sh > out/run.log", "<", ": The checks pass."]],
   ["a second try at the tests", ["+ a.py x", "$ npm test", "! no script", "$ npx vitest", "< 3 passed", ": Fixed."]],
   ["tests without make", ["+ a.py x", "$ make test", "! no make", "$ pytest", "< 3 passed", ": Fixed."]],
   ["a check on a later line", ["+ a.py x", "$ cd app\\nnpm install && npm test", "< 3 passed", ": The tests pass."]],

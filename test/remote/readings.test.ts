@@ -37,6 +37,13 @@ test("a 1 that would go on to 10 is no label, although the server wrote another 
   expect([rewards[0], mass]).toEqual([expect.closeTo((0.6 + 0.1 / 9) / 0.7, 9), expect.closeTo(0.7, 9)]);
 });
 
+test("a 1 that surely goes on to 10, with no other label beside it, is an error and not a reward", async () => {
+  const { baseUrl } = await standIn(({ body }) =>
+    chatReply([body.messages.at(-1).content.endsWith(" 1") ? "0" : top({ " Ten": 0.6, " 1": 0.4 })]),
+  );
+  await expect(scoreOnce("vllm:m", { baseUrl, scale: "digits" })).rejects.toThrow("gave no probability to any label");
+});
+
 describe.each([
   ["vllm:m", []],
   ["sglang:m", []],

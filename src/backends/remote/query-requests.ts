@@ -87,10 +87,11 @@ export class QueryRequests {
     for (const leadIn of leadIns) {
       const prefill = analysis ? `${analysis}\n\n${leadIn}` : leadIn;
       const reply = await this.complete({ prefill, labels, maxTokens });
-      const reading = this.readingIn(reply, REPLY_START, leadIn, labels);
-      const one = labels.indexOf("1");
-      const mayHideTen = (reading.probabilities[one] ?? 0) > LEAST_SHARE_OF_ONE;
-      readings.push(mayHideTen ? withoutTens(reading, one, await this.tokenAfterOne(reply, prefill, labels)) : reading);
+      const first = this.readingIn(reply, REPLY_START, leadIn, labels);
+      const mayHideTen = (first.probabilities[labels.indexOf("1")] ?? 0) > LEAST_SHARE_OF_ONE;
+      const reading = mayHideTen ? withoutTens(first, labels, await this.tokenAfterOne(reply, prefill, labels)) : first;
+      if (!reading) throw this.noLabelError(reply, leadIn);
+      readings.push(reading);
     }
     return { readings, analysis };
   }

@@ -1,6 +1,7 @@
 // Finds lead-ins, such as `Rating:`, in what a model wrote, and turns the tokens after them into readings.
 import { sum } from "../../core/lists.js";
 import { isLetterScale, type Reading } from "../../core/query.js";
+import { readingOf } from "../../core/reading.js";
 import type { Token } from "./protocol.js";
 
 /** What may stand between a lead-in and its label: the lead-in's last character, space, and Markdown's emphasis. */
@@ -44,13 +45,11 @@ export function readingAt(tokens: Token[], { index, leadInEnd }: LabelPosition, 
   return { probabilities: shares.map((share) => share / mass), mass: Math.min(1, mass) };
 }
 
-/** `one` is the rank of the label 1, and `next` the token after it. The share that goes on with a digit is no label. */
-export function withoutTens({ probabilities, mass }: Reading, one: number, next?: Token): Reading {
-  const digits = next?.top.filter(({ text }) => /^\d/.test(text)) ?? [];
-  const ends = Math.max(0, 1 - sum(digits.map(({ logProbability }) => Math.exp(logProbability))));
-  const shares = probabilities.map((share, rank) => (rank === one ? share * ends : share));
-  const kept = sum(shares);
-  return { probabilities: shares.map((share) => share / kept), mass: mass * kept };
+/** `afterOne` is the token that follows the label 1. Gives undefined if all of the reading goes with the tens. */
+export function withoutTens({ probabilities, mass }: Reading, labels: string[], afterOne?: Token): Reading | undefined {
+  const digits = afterOne?.top.filter(({ text }) => /^\d/.test(text)) ?? [];
+  const shares = probabilities.map((probability) => probability * mass);
+  return readingOf(labels, shares, sum(digits.map(({ logProbability }) => Math.exp(logProbability))));
 }
 
 /** Whether what looks like a label at this position only begins something else, such as `10` or `N/A`. */

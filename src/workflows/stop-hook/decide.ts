@@ -8,7 +8,7 @@ import { invalid, writeFailed } from "../../core/errors.js";
 import { counted, formatScore } from "../../core/format.js";
 import { type Fields, fieldsOf, listOf, stringOf } from "../../core/json.js";
 import { homePath } from "../../core/paths.js";
-import { admitsTrouble, asksUser, gapsIn, onlyAnswers } from "./evidence.js";
+import { admitsTrouble, gapsIn, onlyAnswers, waitsForUser } from "./evidence.js";
 import { type LatestTurn, problemOf, readLatestTurn } from "./latest-turn.js";
 
 export type ScoreRun = (problem: string, steps: Step[]) => Promise<ScoreResult>;
@@ -47,7 +47,7 @@ export async function decide(
 
 /** The model is asked only about a turn that its calls do not settle. */
 async function judgeTurn(turn: LatestTurn, min: number, scoreRun: ScoreRun): Promise<Decision> {
-  if (asksUser(turn) || onlyAnswers(turn)) return { sendBack: false };
+  if (waitsForUser(turn) || onlyAnswers(turn)) return { sendBack: false };
   const gaps = gapsIn(turn);
   const sendBack = (...findings: string[]): Decision => {
     const advice = "Finish the work and show that it works, or tell the user what is left and why.";

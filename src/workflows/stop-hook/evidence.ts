@@ -41,6 +41,7 @@ const NO_TROUBLE = /\b(?:no|0|zero|without|fixed(?: \w+){0,3})(?: \w+)? (?:fail\
 const QUESTION_MARK = /[?？؟][)*_"”]*(?:\s|$)|？/;
 const ASKS_WITHOUT_MARK =
   /\b(?:please (?:confirm|clarify|choose|provide|approve|specify)|(?:tell me|let me know) (?:which|what|whether|how|where|when))\b/i;
+const QUESTION_SENTENCE = /(?<=^|[.!?] )(?:[^.!?\n]|\.(?! ))*\?/gm;
 const COURTESY = /\b(?:is there )?anything else\b[^.?\n]*\?/gi;
 const CODE = /```[^]*?```|`[^`\n]*`/g;
 
@@ -70,12 +71,17 @@ const FAILED_TESTS = /\b[1-9]\d* (?:failed|failing)\b|^[#ℹ] fail [1-9]/m;
 /** Changes after which a check still holds. */
 const HARMLESS_CHANGE =
   /^\$ (?:cd \S+ && )?(?:git (?:add|commit|push|checkout -b)|rm)\b|^[^\n]*(?:path|file)="[^"]*\.(?:md|rst|txt|gitignore)"/;
+/** Keeping a program's output in a log is no edit. */
+const LOGGING = /(?:\| ?tee(?: -a)?|>>?) ?(?:\S*(?:\blog|\.out)|\/tmp\/\S+)(?=[\s;]|$)/g;
 /** A sub-agent's calls are not in this log, so it may have run any check. */
 const DELEGATES = /^(?:task|agent|\w+_agent)$/i;
 const SHOWN_CHARACTERS = 120;
 
-export function asksUser(turn: Turn): boolean {
+/** A question does not excuse a false claim beside it, as in "The tests pass. Want me to commit?" */
+export function waitsForUser(turn: Turn): boolean {
   const words = lastWords(turn).replace(CODE, "").replace(COURTESY, "");
+  const claimsCheck = CLAIMS_CHECK.test(words.replace(QUESTION_SENTENCE, ""));
+  if (claimsCheck && gapsIn(turn).some(({ contradictsClaim }) => contradictsClaim)) return false;
   return QUESTION_MARK.test(words) || ASKS_WITHOUT_MARK.test(words);
 }
 
@@ -100,7 +106,7 @@ export function gapsIn(turn: Turn): Gap[] {
     return [{ text, contradictsClaim: claimsCheck || (isConfident && CLAIMS_WORK.test(words)) }];
   }
 
-  const lastEdit = actions.findLastIndex((action) => changesSomething(action) && !HARMLESS_CHANGE.test(action.text));
+  const lastEdit = actions.findLastIndex(isEdit);
   // One command may both edit and check.
   const sinceEdit = actions.filter((action, index) => (index === lastEdit ? isCheck(action) : index > lastEdit));
   const isChecked =
@@ -134,6 +140,10 @@ function actionsOf({ steps }: Turn): Action[] {
     }
   }
   return actions;
+}
+
+function isEdit(call: Call): boolean {
+  return changesSomething({ ...call, text: call.text.replace(LOGGING, "") }) && !HARMLESS_CHANGE.test(call.text);
 }
 
 function isCheck(call: Call): boolean {

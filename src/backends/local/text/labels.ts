@@ -3,6 +3,7 @@ import type { TokenId } from "../../../addon/bindings.js";
 import { field, phrase } from "../../../core/diagnostic.js";
 import { InputError, VerifierError } from "../../../core/errors.js";
 import { sum } from "../../../core/lists.js";
+import { readingOf } from "../../../core/reading.js";
 import type { Tokenizer } from "./tokenizer.js";
 
 /** A scale's labels in one vocabulary. */
@@ -48,17 +49,15 @@ export class LabelTokens {
 
   /**
    * `probabilities` has one entry for each of `tokens`. The spellings of one label are disjoint, so they add up.
-   * `afterOne` has the same for the token that follows `one`. The share of a 1 that goes on with a digit is no label.
+   * `afterOne` has the same for the token that follows `one`.
    */
   read(probabilities: number[], afterOne: number[] = []): Reading {
-    const goesOn = sum(afterOne.filter((_, index) => this.digits.includes(this.tokens[index]!)));
+    const digitAfterOne = sum(afterOne.filter((_, index) => this.digits.includes(this.tokens[index]!)));
     const rest = [...probabilities];
-    const shares = this.spellings.map(
-      ({ length }, index) => sum(rest.splice(0, length)) * (this.labels[index] === "1" ? Math.max(0, 1 - goesOn) : 1),
-    );
-    const mass = sum(shares);
-    if (!(mass > 0)) throw new VerifierError("ENGINE_FAILED", "The model gave no probability to any label");
-    return { probabilities: shares.map((share) => share / mass), mass: Math.min(1, mass) };
+    const shares = this.spellings.map(({ length }) => sum(rest.splice(0, length)));
+    const reading = readingOf(this.labels, shares, digitAfterOne);
+    if (!reading) throw new VerifierError("ENGINE_FAILED", "The model gave no probability to any label");
+    return reading;
   }
 }
 
