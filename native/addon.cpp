@@ -136,6 +136,9 @@ Napi::Value openMetadata(Call call) {
   owner.object["recurrent"] = llama_model_is_recurrent(model.get()) || llama_model_is_hybrid(model.get());
   owner.object["windowed"] = llama_model_n_swa(model.get()) > 0;
   owner.object["multiRope"] = rope == LLAMA_ROPE_TYPE_MROPE || rope == LLAMA_ROPE_TYPE_IMROPE;
+  owner.method("wideBytes", [path = placement(call[0]).path](Model&, Call call) {
+    return Napi::Number::New(call.Env(), wideBytesOf(path));
+  });
   owner.method("tokenize", [](Model& model, Call call) {
     return int32Array(call.Env(), tokenize(model, text(call[0]), call[1].ToBoolean()));
   });

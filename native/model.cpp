@@ -1,6 +1,7 @@
 #include "model.h"
 
 #include <cstring>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <tuple>
@@ -35,16 +36,32 @@ Model load(const Placement& placement, llama_model_params params) {
   return {model, llama_model_free};
 }
 
+// Reads only the headers, of every part if the model is split.
+void forEachTensor(const std::string& path, const std::function<void(const ggml_tensor&)>& visit) {
+  std::string part = path;
+  for (int index = 1, parts = 1; index <= parts; index++) {
+    ggml_context* shapes = nullptr;
+    const gguf_context_ptr file(gguf_init_from_file(part.c_str(), {/*no_alloc=*/true, &shapes}));
+    if (!file) break;
+    const ggml_context_ptr owner(shapes);
+    for (auto* tensor = ggml_get_first_tensor(shapes); tensor; tensor = ggml_get_next_tensor(shapes, tensor)) {
+      visit(*tensor);
+    }
+    const int64_t key = gguf_find_key(file.get(), "split.count");
+    if (key >= 0 && gguf_get_kv_type(file.get(), key) == GGUF_TYPE_UINT16) parts = gguf_get_val_u16(file.get(), key);
+    std::vector<char> prefix(path.size() + 1), next(path.size() + 1);
+    if (!llama_split_prefix(prefix.data(), prefix.size(), path.c_str(), 0, parts)) break;
+    llama_split_path(next.data(), next.size(), prefix.data(), index, parts);
+    part = next.data();
+  }
+}
+
 // llama.cpp repacks weights for its own matrix product, and ours cannot read them after that.
 bool suitsOurKernels(const std::string& path) {
-  ggml_context* shapes = nullptr;
-  gguf_context_ptr file(gguf_init_from_file(path.c_str(), {/*no_alloc=*/true, &shapes}));
-  if (!file) return false;
-  ggml_context_ptr owner(shapes);
   size_t ours = 0, others = 0;
-  for (auto* tensor = ggml_get_first_tensor(shapes); tensor; tensor = ggml_get_next_tensor(shapes, tensor)) {
-    (kernels::multiplies(tensor->type) ? ours : others) += ggml_nbytes(tensor);
-  }
+  forEachTensor(path, [&](const ggml_tensor& tensor) {
+    (kernels::multiplies(tensor.type) ? ours : others) += ggml_nbytes(&tensor);
+  });
   return ours > others;
 }
 
@@ -73,6 +90,14 @@ std::shared_ptr<kernels::WideWeights> wideWeightsOf(const Model& model, size_t a
   if (!copies) shared[model.get()] = copies = std::make_shared<kernels::WideWeights>();
   copies->allow(allowedBytes);
   return copies;
+}
+
+size_t wideBytesOf(const std::string& path) {
+  size_t bytes = 0;
+  forEachTensor(path, [&](const ggml_tensor& tensor) {
+    if (kernels::canWiden(tensor)) bytes += kernels::WideMatrix::bytes(tensor);
+  });
+  return bytes;
 }
 
 Model loadMetadata(const Placement& placement) {

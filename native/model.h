@@ -27,6 +27,9 @@ Model loadWeights(const Placement& placement);
 // Hold the model for as long as them.
 std::shared_ptr<kernels::WideWeights> wideWeightsOf(const Model& model, size_t allowedBytes);
 
+// The room that those copies take if every layer runs.
+size_t wideBytesOf(const std::string& path);
+
 // The vocabulary and the shapes, without the weights. That is enough to tokenise, and to measure
 // what a context would take.
 Model loadMetadata(const Placement& placement);

@@ -1,4 +1,5 @@
 // Reading one prompt through the whole model, on the same token ids.
+import { packagePath } from "../../src/core/paths.js";
 import { layerOperations, limitOf } from "../kernels/limit.js";
 import type { Measurements, ModelRole } from "../measurements.js";
 import { runJob } from "../ours/processes.js";
@@ -79,13 +80,12 @@ export const PREFILLING: Case[] = [
       const { corpus, options: flags } = measurements;
       if (!flags.baseline) throw new Error("It needs --baseline.");
       const { options, tokenizer } = await measurements.target("fewLayers");
-      const earlier = await runJob("scoreWith", [flags.baseline, options, corpus.text(tokenizer, long)]);
-      const [ours] = await runJob("prefill", [
-        options,
-        corpus.tokens(tokenizer, earlier.evaluated),
-        [earlier.evaluated],
-      ]);
-      return rates(earlier.evaluated, ours!, "baseline", earlier.seconds);
+      const text = corpus.text(tokenizer, long);
+      const earlier = await runJob("scoreWith", [flags.baseline, options, text]);
+      const ours = await runJob("scoreWith", [packagePath(), options, text]);
+      const [ourRate, baselineRate] = [ours.evaluated / ours.seconds, earlier.evaluated / earlier.seconds];
+      const tokens = { ourTokens: ours.evaluated, baselineTokens: earlier.evaluated };
+      return { value: ourRate / baselineRate, figures: { ...tokens, ourRate, baselineRate } };
     },
   },
 ];

@@ -101,6 +101,7 @@ struct WideMatrix {
 
   // A byte for each weight, and a scale for each row.
   static size_t rowBytes(const ggml_tensor& weights) { return weights.ne[0] + sizeof(float); }
+  static size_t bytes(const ggml_tensor& weights) { return weights.ne[1] * rowBytes(weights); }
 };
 
 // With a gate, the result is that of SwiGLU: silu(gate · input) * (matrix · input).

@@ -115,13 +115,9 @@ bool Rewrite::addMatmul(const ggml_tensor& node) {
   return true;
 }
 
-// Only the layers' matrices are widened. Few of a prompt's tokens reach the output matrix, or any one expert. Q8_0
-// keeps its blocks: its own rounding is so fine that a second one would add most of the error.
 bool Rewrite::isWide(const ggml_tensor& node) const {
-  if (!set.wide || !currentDecoding().prompt || node.op != GGML_OP_MUL_MAT || !isComputed(node)) return false;
-  const ggml_tensor& weights = *node.src[0];
-  return canMultiply(node) && set.matmul(weights.type) && weights.type != GGML_TYPE_Q8_0 &&
-         weights.op == GGML_OP_NONE && std::strncmp(weights.name, "blk.", 4) == 0 && weights.ne[0] % wideStep == 0;
+  return set.wide && currentDecoding().prompt && node.op == GGML_OP_MUL_MAT && isComputed(node) && canMultiply(node) &&
+         canWiden(*node.src[0]);
 }
 
 // Takes a feed-forward block's two products and their SwiGLU as one step, so that neither product goes to memory.

@@ -46,7 +46,8 @@ bool join(Track& track, int token, int first, const int32_t* cells, int count) {
 
 }  // namespace
 
-// A counting sort, as it runs before every decode step.
+// A counting sort, as it runs before every decode step. A picture's cells may share a position. They keep their order,
+// since llama.cpp always fills the lowest free cells.
 std::vector<int32_t> cellOrder(const std::vector<int32_t>& positions) {
   std::vector<int32_t> order(positions.size()), starts(*std::max_element(positions.begin(), positions.end()) + 2);
   for (const int32_t position : positions) starts[position + 1]++;

@@ -8,6 +8,9 @@
 
 namespace lav::kernels {
 
+// Whether a prompt's products with these weights are wide, on a set that has such products.
+bool canWiden(const ggml_tensor& weights);
+
 // Every context of the model shares it. A matrix gets its copy when it is first used, so unused layers have none.
 class WideWeights {
  public:

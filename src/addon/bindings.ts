@@ -89,6 +89,8 @@ export interface ModelMetadata extends Vocabulary {
   readonly hasExperts: boolean;
   readonly width: number;
   readonly parameters: number;
+  /** The room that a wide copy of the weights takes, on a CPU whose kernels use one. */
+  wideBytes(): number;
   /** Whether each sequence has a recurrent state, as in a hybrid model. */
   readonly recurrent: boolean;
   readonly windowed: boolean;

@@ -40,6 +40,20 @@ const queryOf = (words, leadIns = ["A:"]) => ({
   leadIns,
 });
 
+it("counts room for wide weights only for the layers' plain matrices, and none for Q8_0", async ({ skip }) => {
+  skip(!addon.kernelSets().some(({ supported, wide }) => supported && wide), "this CPU has no wide products");
+  const wideBytesAt = async (fileType: number) => {
+    const path = join(scratchFolder(), "moe.gguf");
+    await addon.quantizeFile(engine.model.path, path, fileType);
+    const metadata = addon.openMetadata({ path, gpus: [], gpuLayers: 0 });
+    onTestFinished(() => metadata.free());
+    return metadata.wideBytes();
+  };
+  const [Q4_0, Q8_0] = [2, 7];
+  // Each of the two layers has 192 rows of attention weights, with 64 bytes and a scale for each.
+  expect([await wideBytesAt(Q4_0), await wideBytesAt(Q8_0)]).toEqual([2 * 192 * 68, 0]);
+});
+
 describe("errors", () => {
   it("do not quote a decode that was interrupted earlier", () => {
     const interrupt = Int32Array.of(1);

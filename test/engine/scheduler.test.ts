@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { cellsFor } from "../../src/backends/local/plan/request.js";
 import { Scheduler } from "../../src/backends/local/plan/scheduler.js";
 import { asGenerated, concat, pictureTokens } from "../../src/backends/local/plan/tokens.js";
@@ -177,6 +177,17 @@ describe("the scheduler", () => {
       expect([worker.computed, job.evaluated, job.total]).toEqual([prefixes.size, prefixes.size, prefixes.size]);
     });
     fc.assert(property, { seed: 2, numRuns: 200 });
+  });
+
+  it("gives a recurrent model's prompts chunks of one length, so that a batch takes one pass", () => {
+    const { scheduler, run } = start({ ...ROOMY, recurrent: true, partialForks: false });
+    const endings = [3, 5, 9, 4].map((length, index) => Array(length).fill(index + 1));
+    scheduler.submit(endings.map((ending) => requestFor({ ending })));
+    const plan = vi.spyOn(scheduler, "plan");
+    run();
+    const batches = plan.mock.results.map(({ value }) => value?.feeds ?? []).filter((feeds) => feeds.length > 0);
+    const lengths = batches.map((feeds) => feeds.map(({ tokens }) => tokens.length));
+    expect(lengths).toEqual([[4, 4, 4, 4], [2, 2], [4], [1]]);
   });
 
   const run = (symbol, length) => Array(length).fill(symbol);

@@ -99,10 +99,8 @@ function profileOf(model: LocalModel, addon: Addon, metadata: ModelMetadata, gpu
   const wholeCosts = measureCosts(metadata);
   const sets = addon.kernelSets();
   const isWideSet = sets.some(({ name, wide }) => wide && name === requestedKernels(sets));
-  // Only weights of less than a byte are widened.
-  const widens = gpuCount === 0 && isWideSet && wholeCosts.host.weights < metadata.parameters;
   return {
-    wideBytes: widens ? metadata.parameters : 0,
+    wideBytes: gpuCount === 0 && isWideSet ? metadata.wideBytes() : 0,
     offloadLayers,
     hasExperts,
     recurrent,

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { availableParallelism, freemem, totalmem } from "node:os";
 import type { Bindings, Gpu } from "../../../addon/bindings.js";
 import { type Device, deviceMissing } from "../../../addon/variant.js";
+import { addressSpace } from "../../../core/environment.js";
 
 export interface Machine {
   gpus: Gpu[];
@@ -24,7 +25,7 @@ export function describeMachine(addon: Pick<Bindings, "gpus">, device: Device): 
   return {
     gpus,
     unifiedMemory: appleSilicon || gpus.some(({ integrated }) => integrated),
-    freeBytes: Math.min(free, process.constrainedMemory() || Infinity),
+    freeBytes: Math.min(free, process.constrainedMemory() || Infinity, addressSpace()?.free ?? Infinity),
     cores: appleSilicon ? performanceCores() : physicalCores(),
   };
 }

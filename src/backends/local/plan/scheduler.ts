@@ -2,6 +2,7 @@ import type { TokenId } from "../../../addon/bindings.js";
 import type { LayerStates } from "../../../core/query.js";
 import { sum } from "../../../core/lists.js";
 import type { Batch, Feed, Output } from "./batch.js";
+import { BatchRoom } from "./batch-room.js";
 import { JobQueue } from "./job-queue.js";
 import { Job, type OutputPosition, type RequestState } from "./job.js";
 import { KvPool } from "./kv-pool.js";
@@ -12,7 +13,7 @@ import { acceptToken, type Request, type Sampler } from "./request.js";
 import { destinationOf, RunningSequence, workFor } from "./running.js";
 import { asGenerated, concat } from "./tokens.js";
 
-/** How many waiting positions to pass over, while their prefix is being computed, in search of other work. */
+/** How many waiting positions to pass over, while they cannot start, in search of other work. */
 const LOOKAHEAD = 512;
 
 /** Decides what one worker computes next. It needs no model. Call `plan`, run the batch, `record` it, and repeat. */
@@ -118,41 +119,31 @@ export class Scheduler {
   /** Fills a batch from the jobs in order: first each one's running sequences, and then new ones. */
   private fill(jobs: Job[], admissible: Set<Job>, softLimit: number): Feed[] {
     const feeds: Feed[] = [];
-    let [room, longRoom] = [this.limits.batch, Infinity];
-    const prefillRoom = (job: Job): number => (this.queue.isLong(job) ? Math.min(room, longRoom) : room);
+    const room = new BatchRoom(this.limits, this.queue);
     const feed = (running: RunningSequence): void => {
-      const { job, decoding } = running;
-      if (feeds.length === 0) longRoom = this.queue.longPrefillBudget(job);
-      const most = decoding ? room : prefillRoom(job);
-      if (most <= 0) return;
+      const most = room.chunkFor(running);
+      if (most === 0) return;
       const next = running.nextFeed(most);
-      const count = next.tokens.length;
+      room.take(running, next.tokens);
       feeds.push(next);
       this.inFlight.push(running);
-      this.queue.advance(count);
-      room -= count;
-      if (!decoding) job.evaluated += count;
-      if (!decoding && this.queue.isLong(job)) longRoom -= count;
+      this.queue.advance(next.tokens.length);
+      if (!running.decoding) running.job.evaluated += next.tokens.length;
     };
     let poolHasRoom = true;
     for (const job of jobs) {
       const first = this.inFlight[0]?.job ?? job;
       if (job.exitLayer !== first.exitLayer) continue;
       for (const running of this.running) if (running.job === job) feed(running);
-      if (admissible.has(job)) poolHasRoom &&= this.admit(job, softLimit, feed, () => prefillRoom(job) > 0);
-      if (room <= 0) break;
+      if (admissible.has(job)) poolHasRoom &&= this.admit(job, softLimit, room, feed);
+      if (room.isFull) break;
     }
     return feeds;
   }
 
   /** Starts a job's waiting positions in order, while the batch has room. Returns false if the pool is full. */
-  private admit(
-    job: Job,
-    softLimit: number,
-    feed: (running: RunningSequence) => void,
-    hasRoom: () => boolean,
-  ): boolean {
-    for (let index = 0; index < LOOKAHEAD && hasRoom();) {
+  private admit(job: Job, softLimit: number, room: BatchRoom, feed: (running: RunningSequence) => void): boolean {
+    for (let index = 0; index < LOOKAHEAD && room.forPrefill(job) > 0;) {
       const position = job.waiting[index];
       if (!position) break;
       const base = this.cache.baseOf(position.prefix);
@@ -162,6 +153,10 @@ export class Scheduler {
       }
       const destination = destinationOf(position, base);
       const { tokens, cells } = workFor(destination, base);
+      if (room.chunkFor({ job, pending: tokens }) === 0) {
+        index++;
+        continue;
+      }
       const sequence = this.cache.fork(base, cells, softLimit, this.running.size === 0);
       if (!sequence) return false;
       if (destination instanceof Prefix) {

@@ -17,7 +17,7 @@ import { runBatch } from "../../../workflows/batch.js";
 import { optionsFromFlags } from "../../flags/from-tables.js";
 import { withModel } from "../../flags/model.js";
 import { blamed, describeInCall } from "../../flags/names.js";
-import { mergeRequest, readCallFlags } from "../../flags/request.js";
+import { mergeCall, readCallFlags } from "../../flags/command-call.js";
 import type { Flags } from "../../flags/shared.js";
 import { EXIT, outputClosed } from "../../terminal/exit.js";
 import { writeOutput } from "../../terminal/output-files.js";
@@ -44,7 +44,7 @@ export async function scoreBatch(
   if (stats?.isDirectory()) throw invalid({ source: path }, "a file of JSON lines", "a folder");
   await checkOutputs(flags, [path]);
   const fromFlags = await readCallFlags(command, flags);
-  const shared = mergeRequest(fromFlags);
+  const shared = mergeCall(fromFlags);
   validate(operationOptions[command].partial(), shared.fields);
   limitHeapGrowth();
 
@@ -62,7 +62,7 @@ export async function scoreBatch(
     const reading = { concurrency: flags.inFlight ?? usual, signal, columns: optionsFromFlags(COLUMN_OPTIONS, flags) };
     const outcomes = runBatch(path, reading, async (value, source, signal) => {
       const options = { folder: folderOf(path), format: flags.format, frames: flags.frames, signal };
-      const request = mergeRequest(fromFlags, await readTaskFile(value, source, command, options));
+      const request = mergeCall(fromFlags, await readTaskFile(value, source, command, options));
       return makeCall(verifier, request, { ...hooks, signal, onProgress }, flags.min);
     });
 

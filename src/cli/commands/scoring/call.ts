@@ -14,13 +14,13 @@ import { type LazyVerifier, lazyVerifier } from "../../../library/verifier.js";
 import { blamed, describeInCall } from "../../flags/names.js";
 import type { Flags } from "../../flags/shared.js";
 import { verifierOptions } from "../../flags/model.js";
-import { type Request } from "../../flags/request.js";
+import { type CommandCall } from "../../flags/command-call.js";
 import { print, printJson, warnOnce } from "../../terminal/print.js";
 
 /** The report's warnings, and any error, name the flags and files of the request. `json` is what `--json` prints. */
 export async function makeCall(
   verifier: Scorer,
-  request: Request,
+  request: CommandCall,
   hooks: Partial<CallOptions>,
   min?: number,
 ): Promise<{ report: CallReport; json: object }> {
@@ -54,12 +54,12 @@ export async function makeCall(
   return { report: report(), json };
 }
 
-export function taskWarnings(request: Request): string[] {
+export function taskWarnings(request: CommandCall): string[] {
   return request.task.warnings.map((warning) => describeInCall(warning, request));
 }
 
 /** A candidate that a task wrote out comes back as it was written, and a file as its text or its steps. */
-function shownAsBest({ task, written }: Request, index: number): unknown {
+function shownAsBest({ task, written }: CommandCall, index: number): unknown {
   if (index < written.length && !fieldsOf(written[index]).file) return written[index];
   const run = task.candidates[index]!;
   const { steps } = withText(run);

@@ -12,7 +12,7 @@ import { isLinkedWorktree, isWorktree } from "../../../input/folders.js";
 import type { LazyVerifier } from "../../../library/verifier.js";
 import { withModel } from "../../flags/model.js";
 import { blamed, describeInCall } from "../../flags/names.js";
-import { requestFor } from "../../flags/request.js";
+import { commandCallFor } from "../../flags/command-call.js";
 import { type Flags, optionsFromFlags } from "../../flags/shared.js";
 import { checkOutputs, present } from "../../terminal/present.js";
 import { warn } from "../../terminal/print.js";
@@ -28,7 +28,7 @@ export async function runChanges(
   call: Call,
 ): Promise<void> {
   await checkOutputs(flags, []);
-  const request = await requestFor("select", [], flags, watcher.signal);
+  const request = await commandCallFor("select", [], flags, watcher.signal);
   const { fields } = request;
   const makeCall = async (verifier: LazyVerifier, hooks: object): Promise<ChangesResult> => {
     try {

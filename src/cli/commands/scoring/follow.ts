@@ -18,7 +18,7 @@ import { stopMessage } from "../../../workflows/gates.js";
 import { blamed } from "../../flags/names.js";
 import type { Flags } from "../../flags/shared.js";
 import { type Model, withModel } from "../../flags/model.js";
-import { requestFor } from "../../flags/request.js";
+import { commandCallFor } from "../../flags/command-call.js";
 import { curveLine } from "../../../report/render/terminal.js";
 import { EXIT } from "../../terminal/exit.js";
 import { checkOutputs } from "../../terminal/present.js";
@@ -32,7 +32,7 @@ export async function follow(paths: string[], flags: Flags, watcher: Required<Wa
     throw badInput("follow", "reads its steps from standard input, and cannot go with a run file or another use of -");
   }
   await checkOutputs(flags, []);
-  const request = await requestFor("track", [], flags, watcher.signal);
+  const request = await commandCallFor("track", [], flags, watcher.signal);
   const last = await withModel(flags, watcher, (model) =>
     printUpdates(model, request.fields, flags, watcher.signal),
   ).catch((error: unknown) => {

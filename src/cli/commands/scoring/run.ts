@@ -13,7 +13,7 @@ import { checkOutputs, present } from "../../terminal/present.js";
 import { hooksFor, makeCall, showDryRun, taskWarnings } from "./call.js";
 import type { Flags } from "../../flags/shared.js";
 import { withModel } from "../../flags/model.js";
-import { requestFor } from "../../flags/request.js";
+import { commandCallFor } from "../../flags/command-call.js";
 import { warnOnce } from "../../terminal/print.js";
 
 const RUN_FIELDS = { select: "candidates", compare: "a and b", score: "candidates", track: "steps" };
@@ -35,7 +35,7 @@ export async function runCall(
   if (flags.follow) return (await import("./follow.js")).follow(paths, flags, watcher);
   if (paths.length === 0 && flags.task === undefined) throw noRunsGiven(command);
   const runs = await (command === "track" ? readTracked : readRuns)(paths, flags, signal);
-  const request = await requestFor(command, runs, flags, signal);
+  const request = await commandCallFor(command, runs, flags, signal);
   taskWarnings(request).forEach(warnOnce);
   if (flags.dryRun) {
     return showDryRun(flags, watcher, async (verifier) => {

@@ -16,7 +16,7 @@ import type { Origins } from "./names.js";
 import { mergeSettings, readSettings, type SettingLayers } from "./settings.js";
 
 /** One call, before the library has checked it. */
-export interface Request extends Origins {
+export interface CommandCall extends Origins {
   command: CallName;
   fields: Fields;
   task: Task;
@@ -34,14 +34,19 @@ export interface CallFlags {
   settings: SettingLayers;
 }
 
-/** The request of a command that has `runs`, a `--task` file, or both. */
-export async function requestFor(command: CallName, runs: Run[], flags: Flags, signal: AbortSignal): Promise<Request> {
+/** The call of a command that has `runs`, a `--task` file, or both. */
+export async function commandCallFor(
+  command: CallName,
+  runs: Run[],
+  flags: Flags,
+  signal: AbortSignal,
+): Promise<CommandCall> {
   const fromFlags = await readCallFlags(command, flags);
   const { task: path, format, frames } = flags;
-  if (path === undefined) return mergeRequest(fromFlags, undefined, runs);
+  if (path === undefined) return mergeCall(fromFlags, undefined, runs);
   const options = { folder: folderOf(path), format, frames, signal };
   const file = await readTaskFile(await readJson(path, { strict: true }), nameOf(path), command, options);
-  return mergeRequest(fromFlags, file, runs);
+  return mergeCall(fromFlags, file, runs);
 }
 
 export async function readCallFlags(command: CallName, flags: Flags): Promise<CallFlags> {
@@ -61,7 +66,7 @@ export async function readCallFlags(command: CallName, flags: Flags): Promise<Ca
 }
 
 /** `runs` come from the command's arguments, and are named after their files. */
-export function mergeRequest(fromFlags: CallFlags, file?: TaskFile, runs: Run[] = []): Request {
+export function mergeCall(fromFlags: CallFlags, file?: TaskFile, runs: Run[] = []): CommandCall {
   const { command } = fromFlags;
   const others = Object.entries(file?.fields ?? {}).filter(([name]) => !Object.hasOwn(SCORING_OPTIONS, name));
   const fields: Fields = {
