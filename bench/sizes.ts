@@ -23,7 +23,7 @@ export const FEW_LAYERS = 6;
 /** Each client has one rollout scored, and a group of rollouts shares a problem, as in RL. */
 export const CLIENTS = { groups: 4, rollouts: 8, problem: 32, run: 16 };
 export const CALLS_AT_ONCE: Workload = { mode: "solo", candidates: 16, problem: 32, run: 32, reasoning: 24 };
-export const GENERATION = { tokens: 48, sequences: 8 };
+export const GENERATION = { tokens: 24, sequences: 8 };
 export const SHORT_AND_LONG = { short: 16, long: 2_950 };
 
 /** The budget in the memory cases. It is small, so that the cache fills it and leaves no slack to hide other memory. */

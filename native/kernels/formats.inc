@@ -21,15 +21,17 @@ struct Prefetcher {
   size_t part;
   const char* next;
   const char* end;
+  size_t step;
 
-  // `from` is null when no weights follow.
-  INLINE Prefetcher(const char* from, size_t bytes)
-      : part(bytes / streams), next(from), end(from ? from + part : from) {}
+  // `from` is null when no weights follow. The lines are spread over about `fetches` calls, but over at most 4 each.
+  INLINE Prefetcher(const char* from, size_t bytes, size_t fetches = 1)
+      : part(bytes / streams), next(from), end(from ? from + part : from),
+        step(std::clamp<size_t>(part / fetches, 16, 64)) {}
 
   INLINE void fetch() {
     if (next >= end) return;
     UNROLL for (int i = 0; i < streams; i++) __builtin_prefetch(next + i * part);
-    next += 64;
+    next += step;
   }
 };
 

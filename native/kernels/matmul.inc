@@ -14,6 +14,7 @@ constexpr int panelVectors = 2;
 constexpr int panelBlocks = 256 / lanes;  // A panel takes 20 kB, which leaves room in a 32 kB cache.
 constexpr int panelRows = panelVectors * lanes;
 static_assert(rowMultiple % panelRows == 0);
+constexpr int tokensPerFetch = 3;  // Their work on a block takes about as long as unpacking it.
 constexpr int cachedTokens = 32;  // The input of this many tokens stays in the L2 cache.
 
 using Panel = WeightBlock[panelVectors][panelBlocks];
@@ -70,7 +71,7 @@ NOINLINE void multiplyTile(const Panel& panel, int blocks, const ActivationBlock
     UNROLL for (int i = 0; i < panelRows; i += 16) __builtin_prefetch(output.row(t) + i, 1);
   }
   for (int b = 0; b < blocks; b++, input += tileTokens) {
-    prefetcher.fetch();
+    UNROLL for (int t = 0; t < tokens; t += tokensPerFetch) prefetcher.fetch();
     if (tokens == tileTokens && output.end - output.slots > cachedTokens) {
       // A large batch outgrows the L2 cache, and the CPU's own prefetcher loses track at the jump between tiles.
       const char* nextTile = reinterpret_cast<const char*>(input + width * tileTokens);
@@ -91,16 +92,13 @@ void multiplyPanel(Panel& panel, int blocks, const ActivationBlock* input, int64
   for (int v = 0; v < panelVectors; v++) {
     for (int b = 0; b < blocks; b++) Dot::arrange(panel[v][b]);
   }
-  for (int64_t token = 0; output.slots < output.end;) {
-    const ActivationBlock* tile = input + token / tileTokens * width * tileTokens + token % tileTokens;
-    const int64_t left = output.end - output.slots;
-    const int count = left >= tileTokens ? tileTokens : left >= 2 ? 2 : 1;
-    const auto kernel = count == tileTokens ? multiplyTile<Dot, scaling, tileTokens>
-                        : count == 2        ? multiplyTile<Dot, scaling, 2>
-                                            : multiplyTile<Dot, scaling, 1>;
-    kernel(panel, blocks, tile, width, output, prefetcher);
+  constexpr decltype(&multiplyTile<Dot, scaling, 1>) kernels[tileTokens]{
+      multiplyTile<Dot, scaling, 1>, multiplyTile<Dot, scaling, 2>, multiplyTile<Dot, scaling, 3>,
+      multiplyTile<Dot, scaling, 4>, multiplyTile<Dot, scaling, 5>, multiplyTile<Dot, scaling, 6>};
+  for (const ActivationBlock* tile = input; output.slots < output.end; tile += width * tileTokens) {
+    const int count = std::min<int64_t>(tileTokens, output.end - output.slots);
+    kernels[count - 1](panel, blocks, tile, width, output, prefetcher);
     output.slots += count;
-    token += count;
   }
 }
 
@@ -166,7 +164,8 @@ NOINLINE void multiplyGroups(const Routines& routines, const ggml_tensor& node, 
       }
       continue;
     }
-    Prefetcher prefetcher(nextRows, panelRows * stride);
+    const int fetchesPerBlock = 1 + (group.slotCount + tokensPerFetch - 1) / tokensPerFetch;
+    Prefetcher prefetcher(nextRows, panelRows * stride, width * fetchesPerBlock);
     for (int64_t first = 0; first < width; first += panelBlocks) {
       const int blocks = std::min<int64_t>(panelBlocks, width - first);
       routines.unpackPanel(rowsOf(task), stride, first, blocks, panel, prefetcher);
