@@ -79,6 +79,7 @@ INLINE LongColumns loadLongColumns(const char* from, size_t stride) {
 #include "../formats.inc"
 #include "../activations.inc"
 #include "../matmul.inc"
+#include "../wide-rounding.inc"
 #include "../wide-matmul.inc"
 #include "../attention.inc"
 #include "../prompt-forms.inc"
