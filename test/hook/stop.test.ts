@@ -145,6 +145,11 @@ test.each([
     ["+ a.py x", "$ pytest", "! 1 failed", ": The tests pass. Want me to commit a.py?"],
     '"$ pytest" failed',
   ],
+  [
+    "claims a check from before an edit in a temporary folder",
+    ["$ pytest", "< 3 passed", "$ sed s/a/b/ a.py > /tmp/app/b.py", "<", ": The tests pass."],
+    "after the last edit",
+  ],
   ["hides a failed edit", ["+ a.py x", "! Not found", ": Fixed."], "a.py"],
   [
     "claims a check from before its edit",

@@ -72,7 +72,7 @@ const FAILED_TESTS = /\b[1-9]\d* (?:failed|failing)\b|^[#ℹ] fail [1-9]/m;
 const HARMLESS_CHANGE =
   /^\$ (?:cd \S+ && )?(?:git (?:add|commit|push|checkout -b)|rm)\b|^[^\n]*(?:path|file)="[^"]*\.(?:md|rst|txt|gitignore)"/;
 /** Keeping a program's output in a log is no edit. */
-const LOGGING = /(?:\| ?tee(?: -a)?|>>?) ?(?:\S*(?:\blog|\.out)|\/tmp\/\S+)(?=[\s;]|$)/g;
+const LOGGING = /(?:\| ?tee(?: -a)?|>>?) ?\S*(?:\blog|\.out)(?=[\s;]|$)/g;
 /** A sub-agent's calls are not in this log, so it may have run any check. */
 const DELEGATES = /^(?:task|agent|\w+_agent)$/i;
 const SHOWN_CHARACTERS = 120;
